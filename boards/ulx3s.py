@@ -35,7 +35,7 @@ BOARD = Board(
             ring=Ring(("chain", "memory"), hub=(44, 46)),
         ),
         "som-fast": Design(
-            lambda: {"som": SomCore(FAST_SOM)}, mhz=84.375, ring=Ring(("store",), hub=(4, 46))
+            lambda: {"som": SomCore(FAST_SOM)}, mhz=90, ring=Ring(("store",), hub=(4, 46))
         ),
     },
 )

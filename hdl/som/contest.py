@@ -12,9 +12,9 @@ from cellsom.hdl.som import layouts
 from cellsom.hdl.som.config import SomConfig
 from cellsom.hdl.som.layouts import Job
 
-# An update that is ordered in clock 0 has its first pair at the updaters in clock 9, and needs its
-# mask in clock 11. The mask follows the winners by 3.
-NOTICE = 8
+# An update that is ordered in clock 0 has its first word at the updaters in clock 8, and needs its
+# mask in clock 10. The mask follows the winners by 3.
+NOTICE = 7
 
 
 class Contest(wiring.Component):

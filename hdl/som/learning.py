@@ -87,7 +87,7 @@ class Masks(wiring.Component):
 class Updaters(wiring.Component):
     """Takes each addressed word and then its partner, moves counts, and writes both back.
 
-    `inside` must describe the slice of the token on `i` two clocks later. `pick` chooses the tuples
+    `inside` must describe a pair's slice two clocks after its first word. `pick` chooses the tuples
     that learn. A pair with nothing to move is not written, nor is a word that is its own partner.
     `done` is high with a pass's last write. `chosen` is each updater's word, one clock after `i`.
     """
@@ -128,11 +128,17 @@ class Updaters(wiring.Component):
             stages.append(layouts.later(m, stages[-1], reset=True))
         ends = (stages[3].at.job == Job.UPDATE) & stages[3].at.last
         m.d.comb += self.done.eq(delayed(m, ends, reset=True))
+        # The masks reach all over the chip, so they leave from registers of their own.
+        friend, rival = self.inside[0], self.inside[1]
+        masks = [Signal.like(friend, reset_less=True) for _ in range(3)]
+        with m.If((stages[2].at.job == Job.UPDATE) & ~stages[2].at.beat[0]):
+            m.d.sync += Cat(masks).eq(Cat(friend, Mux(self.projected, rival, friend), rival))
         for updater in range(self._config.updaters):
-            self._updater(m, updater, stages)
+            self._updater(m, updater, stages, masks)
         return m
 
-    def _updater(self, m: Module, updater: int, stages: list[Any]) -> None:
+    def _updater(self, m: Module, updater: int, stages: list[Any], masks: list[Any]) -> None:
+        """`masks` are those that pull each half of the tuples, and the one that pushes."""
         config = self._config
         banks = range(updater * config.turns, (updater + 1) * config.turns)
         word = delayed(m, layouts.pick([self.words[bank] for bank in banks], self.i.at.turn))
@@ -149,16 +155,16 @@ class Updaters(wiring.Component):
         distinct = address != addresses[0]
         pulls = delayed(m, distinct & ((number ^ self.pick) & self.pull_mask == 0))
         pushes = delayed(m, distinct & ((number ^ self.pick) & self.push_mask == 0) & self.refining)
-        second_field = delayed(m, self.projected & number[-1])
+        pulling = Mux(delayed(m, number[-1]), masks[1], masks[0])
 
         # Clock 2: move the counts.
         own, partner, moves = [], [], []
         for lane in range(config.word_lanes):
             mine, theirs = (word.word_select(lane, config.bits) for word in pair)
-            pulled = pulls & Mux(second_field, self.inside[1][lane], self.inside[0][lane])
+            pulled = pulls & pulling[lane]
             up = pulled & self._can_move(theirs, mine)
             # With a radius, refining's two masks can overlap; both moves at once would lose counts.
-            down = pushes & self.inside[1][lane] & ~pulled & self._can_move(mine, theirs)
+            down = pushes & masks[2][lane] & ~pulled & self._can_move(mine, theirs)
             own.append(_count(mine, up, down))
             partner.append(_count(theirs, down, up))
             moves.append(up | down)
