@@ -38,4 +38,9 @@ def _pool(_process: int) -> ThreadPoolExecutor:
 
 def in_threads(function: Callable[[T], R], items: Iterable[T]) -> list[R]:
     """Map a compiled `function` over `items`, in order. Calls must not be nested."""
-    return list(_pool(os.getpid()).map(function, items))
+    items, pool = list(items), _pool(os.getpid())
+    if not 0 < len(items) <= THREADS:
+        return list(pool.map(function, items))
+    # Waking a thread takes long, so this one does not stand idle.
+    others = pool.map(function, items[1:])
+    return [function(items[0]), *others]

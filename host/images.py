@@ -30,7 +30,7 @@ _WRITTEN_MODES = {
 WRITTEN_SUFFIXES = *_WRITTEN_MODES, ".npy"
 # Pillow recognises these, but needs another program to decode them.
 _NOT_PICTURES = {"BUFR", "EPS", "GRIB", "HDF5", "MPEG", "WMF"}
-_BAND_CELLS = 1 << 18
+_BAND_CELLS = 1 << 14
 _PILLOWS_LIMIT = threading.Lock()
 
 
@@ -168,7 +168,8 @@ def _rounded(values: NDArray[Any], scale: float, offset: float, dtype: DTypeLike
     rows = max(_BAND_CELLS // values[0].size, 1)
     for top in range(0, len(values), rows):
         band = np.multiply(values[top : top + rows], scale, dtype=np.float64)
-        result[top : top + rows] = np.rint(band + offset)
+        band += offset
+        result[top : top + rows] = np.rint(band, out=band)
     return result
 
 

@@ -1,11 +1,12 @@
 """The block schedule and the compiled kernel, against the untiled NumPy model."""
 
+import numba
 import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from cellsom.golden.cnn import model
+from cellsom.golden.cnn import model, products, tile
 from cellsom.golden.cnn.format import FORMATS
 from cellsom.golden.cnn.job import Job
 from cellsom.golden.cnn.network import Network
@@ -52,3 +53,12 @@ def test_the_largest_sums_do_not_wrap(radius, coefficient, pixel):
         job = Job(template.quantise(), np.full((3, 4), pixel, np.int16))
         got = run_engine(Network(job), (3, 4), 1, steps=2)
         assert_same(got, model.run(job, 2, until_settled=False))
+
+
+@pytest.mark.parametrize("radius", [1, 2])
+def test_the_products_of_a_processor_without_avx2(radius, monkeypatch):
+    monkeypatch.setattr(products, "_by_pairs", products._by_taps)
+    job = random_job(np.random.default_rng(radius), (7, 37), radius, extras=1, scale=15.9)
+    words, stencil = np.empty(job.u.shape, np.int32), tile.Stencil.of(job.weights)
+    numba.njit(tile.fill_words.py_func)(job.u, job.frozen, job.bias, stencil, 0, 7, words)
+    np.testing.assert_array_equal(words >> tile.FLAG_BITS, model.control(job))

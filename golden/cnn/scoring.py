@@ -77,7 +77,7 @@ def _stencil(codes: Any, boundary: Any, like: Stencil) -> Stencil:
     for n in range(taps):
         a, b = tuple_setitem(a, n, codes[n]), tuple_setitem(b, n, codes[taps + n])
     holds = int32(codes[taps // 2] <= 1 << old.fraction)
-    rule = Rule(old.one, old.state_max, old.guard_bits, old.fraction, old.shift, holds)
+    rule = Rule(*old[:-1], holds)
     return Stencil(a, b, int32(codes[2 * taps]), int32(boundary), rule)
 
 

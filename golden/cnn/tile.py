@@ -1,7 +1,7 @@
 """Compiled: one block and its margin, copied into cache and advanced several steps there.
 
-A tile is flat, so that each step is one long loop that vectorises whatever the block's shape.
-Indices are unsigned, since numba's test for negative ones would stop that.
+A tile is flat, so that each step is one long loop whatever the block's shape. In the other loops
+indices are unsigned, since numba's test for negative ones would stop them vectorising.
 """
 
 from typing import Any, NamedTuple
@@ -12,7 +12,8 @@ from numpy.typing import NDArray
 
 from cellsom.golden.cnn import arithmetic
 from cellsom.golden.cnn.arithmetic import Rule
-from cellsom.golden.cnn.intrinsics import shift_right, window_products
+from cellsom.golden.cnn.lanes import LANES, in_lanes
+from cellsom.golden.cnn.products import window_products
 from cellsom.golden.cnn.template import LEVELS, Boundary, Weights
 from cellsom.golden.jit import compiled, shared
 
@@ -21,6 +22,7 @@ KEPT, FROZEN, FLAG_BITS = 1, 2, 2
 REPLICATE, WRAP = int(Boundary.REPLICATE), int(Boundary.WRAP)
 # Top, bottom, left and right; the bottom and right are just outside.
 Box = tuple[int, int, int, int]
+_BAND_ROWS = 16
 
 
 class Stencil(NamedTuple):
@@ -48,7 +50,7 @@ class Tile(NamedTuple):
 
     @classmethod
     def of(cls, height: int, width: int) -> "Tile":
-        cells = height * width
+        cells = height * width + LANES
         x, y = np.zeros(2 * cells, np.int32), np.zeros(2 * cells, np.int16)
         return cls(x, y, np.zeros(cells, np.int32), np.zeros(width, np.int32))
 
@@ -89,6 +91,13 @@ def _gather(plane: Any, area: Box, boundary: Any, constant: Any, into: Any) -> N
                 into[origin + beyond] = constant if column < 0 else plane[row, column]
 
 
+@in_lanes
+def _control(n: Any, inputs: Any, words: Any, stride: Any, stencil: Any) -> None:
+    """Turn `words` from biases into words."""
+    products = window_products(stencil.b, inputs, n, stride)
+    words[n] = arithmetic.control(products, stencil.z, words[n], stencil.rule) << FLAG_BITS
+
+
 @compiled
 def fill_words(
     u: Any, frozen: Any, bias: Any, stencil: Stencil, top: int, bottom: int, words: Any
@@ -96,19 +105,23 @@ def fill_words(
     """Compute some rows of `words`. `frozen` and `bias` are empty if there are none."""
     rule, r, width = stencil.rule, radius_of(stencil.b), u.shape[1]
     stride = width + 2 * r
-    band = np.empty((2 * r + 16) * stride, np.int16)
+    cells, reach = (2 * r + _BAND_ROWS) * stride + LANES, r * (stride + 1)
+    inputs, band = np.zeros(cells, np.int16), np.empty(cells, np.int32)
     level = LEVELS[min(int(stencil.boundary), 2)] * (rule.one >> rule.guard_bits)
-    for first in range(top, bottom, 16):
-        last = min(first + 16, bottom)
-        _gather(u, (first - r, last + r, -r, width + r), stencil.boundary, level, band)
-        for n in range(uint64((last - first + 2 * r) * stride)):
-            band[n] <<= rule.guard_bits
+    for first in range(top, bottom, _BAND_ROWS):
+        last = min(first + _BAND_ROWS, bottom)
+        area, used = (first - r, last + r, -r, width + r), (last - first + 2 * r) * stride
+        _gather(u, area, stencil.boundary, level, inputs)
+        for n in range(uint64(used)):
+            inputs[n] <<= rule.guard_bits
+            band[n] = 0
+        if bias.size:
+            _gather(bias, area, stencil.boundary, 0, band)
+        _control(reach, used - reach, (inputs, band, stride, stencil))
         for row in range(uint64(first), uint64(last)):
-            corner = (row - uint64(first)) * uint64(stride)
+            start = uint64(reach) + (row - uint64(first)) * uint64(stride)
             for n in range(uint64(width)):
-                products = window_products(stencil.b, band, corner + n, uint64(stride))
-                offset = bias[row, n] if bias.size else 0
-                words[row, n] = arithmetic.control(products, stencil.z, offset, rule) << FLAG_BITS
+                words[row, n] = band[start + n]
             for n in range(uint64(frozen.shape[1])):
                 words[row, n] |= frozen[row, n] * FROZEN
 
@@ -140,8 +153,9 @@ def _load(x: Any, words: Any, box: Box, margin: int, stencil: Stencil, tile: Til
     # A constant boundary is a ring of frozen cells.
     _gather(x, area, stencil.boundary, LEVELS[min(int(stencil.boundary), 2)] * rule.one, states)
     _gather(words, area, stencil.boundary, FROZEN, cells)
-    state, word, differences = states[0], cells[0], int32(0)
-    for n in range(uint64((area[1] - area[0]) * stride)):
+    state, word, differences, used = states[0], cells[0], int32(0), (area[1] - area[0]) * stride
+    cells[used : used + LANES] = 0  # a step runs over its end, and must find no cell to keep
+    for n in range(uint64(used)):
         outputs[n] = arithmetic.output(states[n], rule)
         differences = int32(differences | states[n] ^ state | cells[n] ^ word)
     for row in range(margin, margin + bottom - top):
@@ -151,29 +165,18 @@ def _load(x: Any, words: Any, box: Box, margin: int, stencil: Stencil, tile: Til
     return bool(differences == 0)
 
 
-@shared
-def _sweep(x: Any, y: Any, words: Any, old: int, new: int, span: Box, a: Any, rule: Rule) -> bool:
-    """Step `count` cells from `first`, half `old` to half `new`. Was a kept cell unsettled?"""
-    first, count, stride, reach = span
-    at, before, after = uint64(first), uint64(old + first), uint64(new + first)
-    corner, restless = uint64(old + first - reach), int32(0)
-    for n in range(uint64(count)):
-        word = words[at + n]
-        products = window_products(a, y, corner + n, uint64(stride))
-        t = arithmetic.target(products, shift_right(word, FLAG_BITS), rule)
-        state, settled = arithmetic.euler_step(x[before + n], t, word & FROZEN != 0, rule)
-        x[after + n], y[after + n] = state, arithmetic.output(state, rule)
-        restless = int32(restless | (int32(0) if settled else word))
-    return bool(restless & KEPT)
-
-
-@compiled
-def _step(tile: Tile, old: int, new: int, span: Box, stencil: Stencil, known: int) -> bool:
-    """If the answer is `known`, the compiler drops the work of finding it."""
-    if known:
-        _sweep(tile.x, tile.y, tile.words, old, new, span, stencil.a, stencil.rule)
-        return True
-    return _sweep(tile.x, tile.y, tile.words, old, new, span, stencil.a, stencil.rule)
+@in_lanes
+def _step(n: Any, tile: Any, old: Any, new: Any, stride: Any, stencil: Any) -> Any:
+    """Step cells from half `old` to half `new`. Gives the words of those that were unsettled."""
+    word, rule = tile.words[n], stencil.rule
+    products = window_products(stencil.a, tile.y, old + n, stride)
+    t = arithmetic.target(products, word >> FLAG_BITS, rule)
+    state, settled = arithmetic.euler_step(tile.x[old + n], t, word & FROZEN > 0, rule)
+    tile.x[new + n] = state
+    # Narrowing with saturation is one instruction, and halves the work of clipping.
+    short = arithmetic.clamp(state, -(2**15), 2**15 - 1).astype(np.int16)
+    tile.y[new + n] = arithmetic.output(short, rule._replace(one=rule.one.astype(np.int16)))
+    return ~settled * word
 
 
 @compiled
@@ -200,8 +203,12 @@ def visit(
             _replicate(tile.y, old, area, x.shape, r)
         # Each step needs a radius less of the margin.
         first = (step + 1) * r * (stride + 1)
-        span = first, (height + 2 * margin) * stride - 2 * first, stride, r * (stride + 1)
-        restless |= _step(tile, old, new, span, stencil, known >> step & 1) << step
+        last, given = (height + 2 * margin) * stride - first, (tile, old, new, stride, stencil)
+        if known >> step & 1:
+            _step(first, last, given)  # here the compiler drops the work of finding the answer
+            restless |= 1 << step
+        else:
+            restless |= (_step(first, last, given) & KEPT) << step
         old, new = new, old
     origin = margin * (stride + 1)
     result, other = (old + origin, new + origin) if steps else (new + origin, old + origin)

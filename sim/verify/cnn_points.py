@@ -85,7 +85,7 @@ def count_points(trial: Trial, config: ChainConfig, job: Job, steps: int) -> Non
         trial.hit(f"{name} tie below 0", tie & (sums < 0))
     unclamped = arithmetic.rounded(feedback, rule) + g
     trial.hit("target clamped high", unclamped > rule.state_max)
-    trial.hit("target clamped low", unclamped < ~rule.state_max)
+    trial.hit("target clamped low", unclamped < rule.state_min)
     near = (abs(unclamped - x) == 1) & (abs(unclamped) < rule.one)
     trial.hit("dead band holds" if rule.holds else "dead band off", near)
     stepped, _settled = model.step(x, g, job.frozen, weights)
