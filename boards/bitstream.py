@@ -23,27 +23,35 @@ from cellsom.hdl.link.link import Link
 
 
 class Flow(NamedTuple):
-    """A family's tools, options for Yosys and nextpnr, bitstream, and what that begins with."""
+    """A family's tools, its bitstream, and what that begins with.
+
+    Yosys runs the commands `first`, and then its synthesis with the options `synthesis`.
+    """
 
     tools: tuple[str, ...]
-    synthesis: str
-    placer: str
     bitstream: str
     preamble: bytes
+    first: tuple[str, ...] = ()
+    synthesis: str = ""
 
 
+_ICE40_FLIP_FLOPS = "DFF_?_", "DFFE_?P_", "DFF_?P?_", "DFFE_?P?P_", "SDFF_?P?_", "SDFFCE_?P?P_"
+_ICE40_FIRST = (
+    # A wire takes about so many picoseconds. If it counts for less, logic gets many levels.
+    "scratchpad -set synth_ice40.abc9.W 2500",
+    "synth_ice40 -device u -top top -run :map_ffs",
+    # Eight cells share an enable and a reset. With rare ones, a nearly full chip is placed badly.
+    "dfflegalize -mince 8 -minsrst 8" + "".join(f" -cell $_{kind} 0" for kind in _ICE40_FLIP_FLOPS),
+)
 FLOWS = {
-    # Eight cells share a clock enable. Without these options a nearly full chip is never placed.
     "ice40": Flow(
         ("yosys", "nextpnr-ice40", "icepack"),
-        "-dffe_min_ce_use 8",
-        "--placer-heap-beta 1",
         "top.bin",
         b"\x7e\xaa\x99\x7e",
+        _ICE40_FIRST,
+        "-device u -run map_ffs:",
     ),
-    "ecp5": Flow(
-        ("yosys", "nextpnr-ecp5", "ecppack"), "", "--placer static", "top.bit", b"\xff\xff\xbd\xb3"
-    ),
+    "ecp5": Flow(("yosys", "nextpnr-ecp5", "ecppack"), "top.bit", b"\xff\xff\xbd\xb3"),
 }
 # Kilobits of block and LUT RAM, by a part of the device's name.
 _RAM_KILOBITS = {
@@ -124,9 +132,9 @@ def plan_build(platform: Any, link: Link, seed: int = 1) -> Any:
     flow = FLOWS[family(platform)]
     return platform.prepare(
         Top(link),
-        script_after_read=UNCHECKED_COLLISIONS,
+        script_after_read="; ".join([UNCHECKED_COLLISIONS, *flow.first]),
         synth_opts=flow.synthesis,
-        nextpnr_opts=f"{flow.placer} --seed {seed} --timing-allow-fail --report report.json",
+        nextpnr_opts=f"--placer static --seed {seed} --timing-allow-fail --report report.json",
     )
 
 

@@ -46,8 +46,8 @@ class BoardCnn:
         return self.driver.cycles
 
     def _holds(self, job: Job) -> bool:
-        self.driver.config.require_fit(job.weights)
-        return self.driver.config.holds(job.u.shape)
+        config = self.driver.config
+        return config.holds(job.u.shape) and config.applies(job.weights.boundary)
 
     def start(self, job: Job) -> Engine:
         if self._holds(job):

@@ -2,16 +2,26 @@
 
 from cellsom.boards.ecp5_parts import Ecp5Parts
 from cellsom.boards.ice40_parts import Ice40Parts
+from cellsom.boards.ice40_tables import Ice40TableParts
+from cellsom.boards.spram import SpramBlock
+from cellsom.golden.cnn.format import FORMATS
 from cellsom.hdl.cnn.block.core import BlockCore
-from cellsom.hdl.cnn.config import BlockConfig, ChainConfig
+from cellsom.hdl.cnn.compact.core import CompactCore
+from cellsom.hdl.cnn.config import BlockConfig, ChainConfig, CompactConfig
 from cellsom.hdl.cnn.pattern import PatternCore
 from cellsom.hdl.cnn.stream import StreamCore
 
 
 def icebreaker_cnn() -> BlockCore:
-    """For 27 MHz or less. The frame is one block, and fills three of the four SPRAMs."""
+    """The frame is one block, and fills three of the four SPRAMs."""
     config = BlockConfig(stages=1, max_size=(128, 128), block=(128, 128), once=False, cache=False)
     return BlockCore(config, Ice40Parts())
+
+
+def icebreaker_fast_cnn() -> CompactCore:
+    """Two full-rate stages, which fit only in the `lean` format. They take every RAM and DSP."""
+    config = ChainConfig(stages=2, max_size=(128, 128), format=FORMATS["lean"])
+    return CompactCore(CompactConfig.of(config), Ice40TableParts(), SpramBlock)
 
 
 def ulx3s_cnn(*, shared: bool = False) -> BlockCore:
@@ -26,10 +36,10 @@ def ulx3s_cnn(*, shared: bool = False) -> BlockCore:
 
 def ulx3s_fast_cnn() -> BlockCore:
     """The frame is one block, so that a pass has no margins, and it fills the block RAM."""
-    config = BlockConfig(stages=20, max_size=(256, 256), block=(256, 256), once=False, cache=False)
+    config = BlockConfig(stages=24, max_size=(256, 256), block=(256, 256), once=False, cache=False)
     return BlockCore(config, Ecp5Parts(config))
 
 
 def ulx3s_stream() -> PatternCore:
-    config = ChainConfig(stages=24, max_size=(1920, 1080))
+    config = ChainConfig(stages=30, max_size=(1920, 1080))
     return PatternCore(StreamCore(config, Ecp5Parts(config)))

@@ -6,7 +6,7 @@ whether the image has settled, the host freezes all that the error has reached: 
 as settled, so the core then answers for exact cells alone.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -32,8 +32,7 @@ class _Span(NamedTuple):
 
 def _spans(size: int, side: int, margin: int, wraps: bool) -> list[_Span]:
     found, start = [], 0
-    # An axis that fits wraps onto itself, and at the image's edge the boundary is no error.
-    wraps = wraps and size > side
+    # At the image's edge the boundary is no error, unless it is for the host to wrap.
     while start < size:
         low = start - margin if wraps or start else 0
         ends = not wraps and size - low <= side
@@ -69,15 +68,17 @@ class Tiles:
         weights, radius, shape = job.weights, job.weights.radius, job.u.shape
         # Cells that A does not couple need a margin for their inputs alone.
         self._spread = radius * weights.as_template().propagates
-        sides = size[::-1]
-        side = min(
-            (s for s, whole in zip(sides, shape, strict=True) if whole > s), default=max(size)
-        )
+        # An axis that fits wraps onto itself, if the core can do that.
+        sides, applied = size[::-1], driver.config.applies(weights.boundary)
+        cuts = [whole > s or not applied for whole, s in zip(shape, sides, strict=True)]
+        self._weights = weights if applied else replace(weights, boundary=Boundary.ZERO)
+        driver.config.require_fit(self._weights)
+        side = min((s for s, cut in zip(sides, cuts, strict=True) if cut), default=max(size))
         self._depth = max(side // _MARGINS_PER_SIDE // radius - 1, 1) if self._spread else MAX_STEPS
         margin, wraps = radius + self._depth * self._spread, weights.boundary == Boundary.WRAP
         if side <= 2 * margin:
             raise InputError(f"this core's frame of {size[0]}x{size[1]} is too small for tiles")
-        down, across = (_spans(*axis, margin, wraps) for axis in zip(shape, sides, strict=True))
+        down, across = (_spans(shape[n], sides[n], margin, wraps and cuts[n]) for n in range(2))
         self._tiles = [_Tile(rows, columns) for rows in down for columns in across]
         self._steps = self._visits = self._skips = 0
 
@@ -124,7 +125,7 @@ class Tiles:
         driver, job, before = self._driver, self._job, tile.cut(self._x)
         state = before if self._steps or job.state is not None else None
         u, bias = tile.cut(job.u), tile.cut(job.bias)
-        driver.start(Job(job.weights, u, state, self._frozen(tile, 0), bias))
+        driver.start(Job(self._weights, u, state, self._frozen(tile, 0), bias))
         self._visits += 1
         masked_at = 0  # the core counts its steps from the last mask
         if finish and settles <= steps and not self._spread:

@@ -7,9 +7,11 @@ from amaranth.hdl import Cat, ClockSignal, Instance, Module, Mux, Signal, signed
 from cellsom.hdl.cnn.parts import Operands, Parts, Products
 from cellsom.hdl.pipeline import delayed
 
+MULTIPLY_CLOCKS = 2
+
 
 def mac16(m: Module, a: Any, b: Any, platform: object) -> Any:
-    """`a * b`, both signed and of at most 16 bits, two clocks later.
+    """`a * b`, both signed and of at most 16 bits, `MULTIPLY_CLOCKS` later.
 
     It is instantiated because `synth_ice40 -dsp` has been seen to miscompile sums of products.
     """
@@ -67,7 +69,7 @@ class SerialProducts(Products):
 class Ice40Parts(Parts):
     """3×3 stages of one multiplier each, at a cell in nine clocks."""
 
-    pace = 9
+    pace, slow_clock = 9, True
 
     def products(self, operands: Operands, stage: int, previous: Products | None) -> Products:
         assert operands.number <= self.pace

@@ -1,7 +1,7 @@
 """The iCEBreaker: an iCE40 UP5K, whose SPRAM holds the frame or the map."""
 
 from cellsom.boards.board import Board, Design
-from cellsom.boards.cnn_cores import icebreaker_cnn
+from cellsom.boards.cnn_cores import icebreaker_cnn, icebreaker_fast_cnn
 from cellsom.boards.spram import with_spram
 from cellsom.hdl.som.config import SomConfig
 from cellsom.hdl.som.core import SomCore
@@ -14,7 +14,8 @@ BOARD = Board(
     programmer="ice40_generic",
     memory=with_spram,
     designs={
-        "cnn": Design(lambda: {"cnn": icebreaker_cnn()}, mhz=27),
-        "som": Design(lambda: {"som": SomCore(SOM)}, mhz=24),
+        "cnn": Design(lambda: {"cnn": icebreaker_cnn()}, mhz=36),
+        "som": Design(lambda: {"som": SomCore(SOM)}, mhz=33),
+        "cnn-fast": Design(lambda: {"cnn": icebreaker_fast_cnn()}, mhz=48),
     },
 )

@@ -5,58 +5,40 @@ from typing import Any
 
 from amaranth.hdl import Cat, ClockSignal, Const, Instance, Module, Mux, Signal
 from amaranth.lib import wiring
-from amaranth.lib.memory import Memory
-from amaranth.lib.wiring import In, Out
+from amaranth.lib.wiring import In
 
 from cellsom.golden.errors import InputError
 from cellsom.hdl.core import Core, WithMemory
-from cellsom.hdl.memory import MemorySignature
+from cellsom.hdl.memory import MemorySignature, SinglePortRam
 from cellsom.hdl.pipeline import delayed
 
-BLOCKS, ADDRESS_BITS, WORD_BITS, NIBBLE = 4, 14, 16, 4
+BLOCKS = 4
+ADDRESS_BITS, WORD_BITS, NIBBLE = (
+    SinglePortRam.ADDRESS_BITS,
+    SinglePortRam.WORD_BITS,
+    SinglePortRam.NIBBLE,
+)
 
 
-class SpramBlock(wiring.Component):
-    """SB_SPRAM256KA; or with no platform its twin, whose output is as useless after a write."""
+class SpramBlock(SinglePortRam):
+    """SB_SPRAM256KA; or with no platform, its twin."""
 
-    address: Any
-    data: Any
-    nibbles: Any
-    write: Any
-    output: Any
-
-    def __init__(self) -> None:
-        members = {"address": In(ADDRESS_BITS), "data": In(WORD_BITS), "write": In(1)}
-        super().__init__({**members, "nibbles": In(WORD_BITS // NIBBLE), "output": Out(WORD_BITS)})
-
-    def elaborate(self, platform: object) -> Module | Instance:
-        if platform is not None:
-            return Instance(
-                "SB_SPRAM256KA",
-                i_CLOCK=ClockSignal(),
-                i_ADDRESS=self.address,
-                i_DATAIN=self.data,
-                i_MASKWREN=self.nibbles,
-                i_WREN=self.write,
-                i_CHIPSELECT=Const(1),
-                i_STANDBY=Const(0),
-                i_SLEEP=Const(0),
-                i_POWEROFF=Const(1),
-                o_DATAOUT=self.output,
-            )
-        m = Module()
-        ram: Any = Memory(shape=WORD_BITS, depth=1 << ADDRESS_BITS, init=[])
-        m.submodules.ram = ram
-        read, write = ram.read_port(), ram.write_port(granularity=NIBBLE)
-        m.d.comb += [
-            read.addr.eq(self.address),
-            write.addr.eq(self.address),
-            # The real one powers up with any contents, so this one must not with zeros.
-            write.data.eq(~self.data),
-            write.en.eq(Mux(self.write, self.nibbles, 0)),
-            self.output.eq(Mux(delayed(m, self.write), 0xA5A5, ~read.data)),
-        ]
-        return m
+    def elaborate(self, platform: object) -> Any:
+        if platform is None:
+            return super().elaborate(platform)
+        return Instance(
+            "SB_SPRAM256KA",
+            i_CLOCK=ClockSignal(),
+            i_ADDRESS=self.address,
+            i_DATAIN=self.data,
+            i_MASKWREN=self.nibbles,
+            i_WREN=self.write,
+            i_CHIPSELECT=Const(1),
+            i_STANDBY=Const(0),
+            i_SLEEP=Const(0),
+            i_POWEROFF=Const(1),
+            o_DATAOUT=self.output,
+        )
 
 
 class Spram(wiring.Component):

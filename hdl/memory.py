@@ -6,6 +6,7 @@ from typing import Any
 
 from amaranth.hdl import Cat, Module, Mux
 from amaranth.lib import stream, wiring
+from amaranth.lib.memory import Memory
 from amaranth.lib.wiring import In, Out
 
 from cellsom.hdl.pipeline import delayed, flow, ram_ports
@@ -92,21 +93,24 @@ class ChainedMemory(wiring.Component):
         answers: list[Any] = [0] * len(signature.lanes)
         access = port.read.payload, port.write.payload, port.write_data, port.write_mask
         for first in range(0, signature.depth, bank):
+            # A piece's write enable has its own register, since it may be far from the others.
+            writing, place, lanes = valids[1], access[1], access[3]
             valids = delayed(m, valids, reset=True)
-            read, write, data, mask = access = tuple(delayed(m, part) for part in access)
+            read, write, data, _ = access = tuple(delayed(m, part) for part in access)
             for lane, bits in enumerate(signature.lane_bits):
                 # A block RAM is slow, so each has its own register before the choice among them.
                 low = _BLOCK_ADDRESS_BITS + 2 * (signature.lanes[lane] < _BLOCK_WIDTH // 2)
                 for start in range(first, min(first + bank, signature.depth), 1 << low):
                     piece = MemorySignature(1 << low, [signature.lanes[lane]])
                     m.submodules[f"from{start}_lane{lane}"] = ram = OnChipMemory(piece)
+                    writes = writing & lanes[lane] & (place[low:] == start >> low)
                     m.d.comb += [
                         ram.port.read.valid.eq(read[low:] == start >> low),
                         ram.port.read.payload.eq(read),
-                        ram.port.write.valid.eq(valids[1] & (write[low:] == start >> low)),
+                        ram.port.write.valid.eq(delayed(m, writes, reset=True)),
                         ram.port.write.payload.eq(write),
                         ram.port.write_data.eq(data[bits]),
-                        ram.port.write_mask.eq(mask[lane]),
+                        ram.port.write_mask.eq(1),
                     ]
                     answers[lane] |= Mux(ram.port.data.valid, ram.port.data.payload, 0)
             answers = [delayed(m, answer) for answer in answers]
@@ -115,5 +119,36 @@ class ChainedMemory(wiring.Component):
             port.write.ready.eq(1),
             port.data.valid.eq(delayed(m, valids[0], 3, reset=True)),
             port.data.payload.eq(Cat(answers)),
+        ]
+        return m
+
+
+class SinglePortRam(wiring.Component):
+    """Like the iCE40's SPRAM: `output` follows `address` by a clock, but not after a write."""
+
+    ADDRESS_BITS, WORD_BITS, NIBBLE = 14, 16, 4
+    address: Any
+    data: Any
+    nibbles: Any
+    write: Any
+    output: Any
+
+    def __init__(self) -> None:
+        bits = self.WORD_BITS
+        members = {"address": In(self.ADDRESS_BITS), "data": In(bits), "write": In(1)}
+        super().__init__({**members, "nibbles": In(bits // self.NIBBLE), "output": Out(bits)})
+
+    def elaborate(self, platform: object) -> Module:
+        m = Module()
+        ram: Any = Memory(shape=self.WORD_BITS, depth=1 << self.ADDRESS_BITS, init=[])
+        m.submodules.ram = ram
+        read, write = ram.read_port(), ram.write_port(granularity=self.NIBBLE)
+        m.d.comb += [
+            read.addr.eq(self.address),
+            write.addr.eq(self.address),
+            # The real one powers up with any contents, so this one must not with zeros.
+            write.data.eq(~self.data),
+            write.en.eq(Mux(self.write, self.nibbles, 0)),
+            self.output.eq(Mux(delayed(m, self.write), 0xA5A5, ~read.data)),
         ]
         return m

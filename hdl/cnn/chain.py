@@ -10,7 +10,7 @@ from amaranth.lib.wiring import In, Out
 from cellsom.hdl.cnn import cell
 from cellsom.hdl.cnn.config import ChainConfig
 from cellsom.hdl.cnn.parts import PORTABLE, Parts
-from cellsom.hdl.cnn.stage import ControlStage, Stage
+from cellsom.hdl.cnn.stage import ControlStage, SharedStage, Stage
 
 
 class Chain(wiring.Component):
@@ -19,7 +19,8 @@ class Chain(wiring.Component):
     Each cell in pushes one out, `lag` rows and `lag` cells behind it and `latency` clocks later.
     `restless` has each stage's flag, and `moved` is the last stage's. The chain knows nothing of
     `wrap`: its user feeds it a margin from the far side. A new template needs `load_clocks` before
-    the first cell. See `cell.input_cell` for `flags`.
+    the first cell. See `cell.input_cell` for `flags`. If `shared`, there is no control stage: the
+    `head` is a `SharedStage`, and cells enter with their g.
     """
 
     i: Any
@@ -30,19 +31,26 @@ class Chain(wiring.Component):
     moved: Any
 
     def __init__(
-        self, config: ChainConfig, max_width: int, parts: Parts = PORTABLE, *, flags: bool = True
+        self,
+        config: ChainConfig,
+        max_width: int,
+        parts: Parts = PORTABLE,
+        *,
+        flags: bool = True,
+        shared: bool = False,
     ) -> None:
-        self._control, self.pace = ControlStage(config, max_width, parts, flags=flags), parts.pace
-        self._stages: list[Stage] = []
-        for _ in range(config.stages):
+        kind: Any = SharedStage if shared else ControlStage
+        self.head = kind(config, max_width, parts, flags=flags)
+        self._stages: list[Stage] = [self.head] * shared
+        while len(self._stages) < config.stages:
             self._stages.append(Stage(config, max_width, parts, self._stages, flags=flags))
-        slowest = max(stage.products.load_clocks for stage in [self._control, *self._stages])
-        self.load_clocks = slowest + 2
-        self.latency = sum(stage.latency for stage in [self._control, *self._stages])
-        self.lag = (config.stages + 1) * config.radius
+        self._all, self.pace = [self.head] * (not shared) + self._stages, parts.pace
+        self.load_clocks = max(stage.products.load_clocks for stage in self._all) + 2
+        self.latency = sum(stage.latency for stage in self._all)
+        self.lag = len(self._all) * config.radius
         super().__init__(
             {
-                "i": In(cell.raster(cell.input_cell(config.format, flags=flags))),
+                "i": self.head.signature.members["i"],
                 "o": Out(cell.raster(cell.running_cell(config, flags=flags))),
                 "template": In(cell.template_signature(config)),
                 "active": In(config.stages),
@@ -56,13 +64,14 @@ class Chain(wiring.Component):
         return self._stages
 
     def elaborate(self, platform: object) -> Module:
-        m, stages = Module(), [self._control, *self._stages]
-        m.submodules.control = self._control
+        m, stages = Module(), self._all
+        if isinstance(self.head, ControlStage):
+            m.submodules.control = self.head
         for n, stage in enumerate(self._stages):
             m.submodules[f"stage{n}"] = stage
             m.d.comb += [stage.active.eq(self.active[n]), self.restless[n].eq(stage.restless)]
-        wiring.connect(m, wiring.flipped(self.template), self._control.template)
-        wiring.connect(m, wiring.flipped(self.i), self._control.i)
+        wiring.connect(m, wiring.flipped(self.template), self.head.template)
+        wiring.connect(m, wiring.flipped(self.i), self.head.i)
         for earlier, later in pairwise(stages):
             wiring.connect(m, earlier.o, later.i)
             wiring.connect(m, earlier.relayed, later.template)

@@ -1,9 +1,10 @@
 """The parameters of a CNN core."""
 
 from dataclasses import dataclass
+from typing import ClassVar
 
 from cellsom.golden.cnn.format import DEFAULT_FORMAT, Format
-from cellsom.golden.cnn.template import Weights
+from cellsom.golden.cnn.template import Boundary, Weights
 from cellsom.golden.errors import InputError, require_choice, require_whole
 
 MAX_STAGES = 128
@@ -37,7 +38,10 @@ class ChainConfig:
     def require_fit(self, weights: Weights, shape: tuple[int, ...] = (1, 1)) -> None:
         """Refuse a template, or an image of `shape`, that this core cannot hold."""
         if weights.format != self.format:
-            raise InputError(f"this core's number format is {self.format}, not {weights.format}")
+            raise InputError(
+                f"this core's number format is {self.format}, not {weights.format}: "
+                f"give --format {self.format}"
+            )
         if weights.radius > self.radius:
             raise InputError("a 5×5 template needs a core of radius 2, and this one has radius 1")
         (height, width), (max_width, max_height) = shape, self.max_size
@@ -58,6 +62,7 @@ class BlockConfig(ChainConfig):
     overlap: int = 4
     once: bool = True
     cache: bool = True
+    compact: ClassVar[bool] = False
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -69,6 +74,10 @@ class BlockConfig(ChainConfig):
             raise InputError(f"a core's block has at most {MAX_BLOCK_CELLS:,} cells, not {block}")
         if self.grid[0] * self.grid[1] > MAX_BLOCKS:
             raise InputError(f"a frame has at most {MAX_BLOCKS:,} blocks: {block} is too small")
+
+    def applies(self, boundary: Boundary) -> bool:
+        """Whether the core itself can give a frame that `boundary`."""
+        return True
 
     @property
     def depth(self) -> int:
@@ -93,3 +102,22 @@ class BlockConfig(ChainConfig):
     def grid(self) -> tuple[int, int]:
         """The blocks across and down the largest frame."""
         return -(-self.max_size[0] // self.block[0]), -(-self.max_size[1] // self.block[1])
+
+
+@dataclass(frozen=True)
+class CompactConfig(BlockConfig):
+    """What a compact core is to a driver: a block core of one block, which cannot wrap."""
+
+    compact: ClassVar[bool] = True
+
+    @classmethod
+    def of(cls, chain: ChainConfig) -> "CompactConfig":
+        return cls(**vars(chain), block=chain.max_size, overlap=0, once=False, cache=False)
+
+    def applies(self, boundary: Boundary) -> bool:
+        return boundary != Boundary.WRAP
+
+    def require_fit(self, weights: Weights, shape: tuple[int, ...] = (1, 1)) -> None:
+        super().require_fit(weights, shape)
+        if not self.applies(weights.boundary):
+            raise InputError("this is a compact core, which cannot wrap: choose another boundary")

@@ -57,8 +57,8 @@ class Products(wiring.Component):
 class LineMemory(wiring.Component):
     """A RAM whose `r_data` is the word at `r_addr`, two clocks after `r_en`.
 
-    A word that is read in the clock that it is written is never used. If `steady`, the word comes
-    sooner and stays until the next `r_en`.
+    A word that is read in the clock that it is written is never used. If `bare`, the word comes a
+    clock sooner, and stays until the next `r_en`.
     """
 
     r_addr: Any
@@ -68,8 +68,8 @@ class LineMemory(wiring.Component):
     w_en: Any
     w_data: Any
 
-    def __init__(self, width: int, depth: int, *, steady: bool = False) -> None:
-        self.depth, self._steady = depth, steady
+    def __init__(self, width: int, depth: int, *, bare: bool = False) -> None:
+        self.depth, self._bare = depth, bare
         controls = {
             "r_addr": In(range(depth)),
             "w_addr": In(range(depth)),
@@ -83,8 +83,8 @@ class LineMemory(wiring.Component):
         read, write = ram_ports(m, "ram", len(self.w_data), self.depth)
         m.d.comb += [
             read.addr.eq(self.r_addr),
-            read.en.eq(self.r_en if self._steady else 1),
-            self.r_data.eq(delayed(m, read.data, 0 if self._steady else 1)),
+            read.en.eq(self.r_en if self._bare else 1),
+            self.r_data.eq(delayed(m, read.data, 0 if self._bare else 1)),
             write.addr.eq(self.w_addr),
             write.data.eq(self.w_data),
             write.en.eq(self.w_en),
@@ -99,17 +99,18 @@ STEADY_PACE = 6
 class Parts:
     """Makes the parts of a chain's stages. These are portable; `boards` has subclasses.
 
-    Cells enter at most once in `pace` clocks. From `STEADY_PACE` up, windows shed most registers.
+    Cells enter at most once in `pace` clocks. With a `slow_clock`, windows shed the registers that
+    only shorten paths; from `STEADY_PACE` up, which needs one, they shed most others too.
     """
 
-    pace = 1
+    pace, slow_clock = 1, False
 
     def products(self, operands: Operands, stage: int, previous: Products | None) -> Products:
         """For the control stage (0) or a later one. `previous` has the same coefficients."""
         return Products(operands)
 
     def line_memory(self, width: int, depth: int) -> LineMemory:
-        return LineMemory(width, depth, steady=self.pace >= STEADY_PACE)
+        return LineMemory(width, depth, bare=self.slow_clock)
 
 
 PORTABLE = Parts()

@@ -5,11 +5,11 @@ from enum import IntEnum
 from typing import Any
 
 import numpy as np
-from amaranth.hdl import Cat, Module
+from amaranth.hdl import Cat, Module, Signal
 
 from cellsom.golden.cnn.format import Format
 from cellsom.golden.cnn.template import Boundary, Start, Weights
-from cellsom.hdl.cnn.config import BlockConfig, ChainConfig
+from cellsom.hdl.cnn.config import BlockConfig, ChainConfig, CompactConfig
 from cellsom.hdl.registers import Register, RegisterFile, RegisterMap
 
 BLOCK_CORE, STREAM_CORE = int.from_bytes(b"CNB1"), int.from_bytes(b"CNS1")
@@ -36,6 +36,9 @@ class Command(IntEnum):
     RUN_ONCE = 8
     UNLOAD = 9
     SCORE = 10
+
+
+LOADS = [command for command in Command if command.name.startswith("LOAD")]
 
 
 def chain_registers(config: ChainConfig) -> list[Register]:
@@ -69,6 +72,7 @@ def block_registers(config: BlockConfig) -> RegisterMap:
         Register("max_overlap", 0x09, "const", 16, "The largest overlap of RUN_ONCE"),
         Register("has_once", 0x0A, "const", 1, "Whether the core has RUN_ONCE"),
         Register("has_cache", 0x0B, "const", 1, "Whether it has the uniform-block cache"),
+        Register("compact", 0x0C, "const", 1, "Whether it is a compact core, which cannot wrap"),
         Register("limit", 0x12, "rw", 31, "The step at which a run ends"),
         Register("until_settled", 0x13, "rw", 1, "A run also ends when it has settled"),
         Register("run_all", 0x14, "rw", 1, "Neither skip blocks nor recall them"),
@@ -118,6 +122,7 @@ def block_constants(config: BlockConfig) -> dict[str, Any]:
         "max_overlap": config.overlap_rows,
         "has_once": config.once,
         "has_cache": config.cache,
+        "compact": config.compact,
     }
 
 
@@ -132,6 +137,8 @@ def described_chain(words: Callable[[str], list[int]]) -> ChainConfig:
 
 
 def described_block(words: Callable[[str], list[int]]) -> BlockConfig:
+    if words("compact")[0]:
+        return CompactConfig.of(described_chain(words))
     return BlockConfig(
         **vars(described_chain(words)),
         block=(words("block")[0], words("block")[1]),
@@ -156,3 +163,15 @@ def drive_template(
         m.d.comb += Cat(getattr(template, name)).eq(Cat(registers[name]))
     centre = template.a[len(template.a) // 2]
     m.d.sync += template.holds.eq(centre <= 1 << format.coefficient_fraction)
+
+
+def report_work(m: Module, registers: RegisterFile, busy: Any, scorer: Any) -> None:
+    """Drive the registers of a block core that give its clocks and its score."""
+    (low, high), carries = registers["cycles"], Signal()
+    with m.If(busy):
+        m.d.sync += [low.eq(low + 1), carries.eq(~low == 1), high.eq(high + carries)]
+    m.d.comb += [
+        registers["busy"].eq(busy),
+        Cat(registers["wrong"]).eq(Cat(scorer.wrong)),
+        Cat(registers["error"]).eq(scorer.error),
+    ]

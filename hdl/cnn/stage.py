@@ -198,3 +198,26 @@ class Stage(_WindowStage):
             m.d.sync += restless.eq((restless & ~o.first) | (unsettled & counts))
         m.d.comb += self.restless.eq(restless)
         return m
+
+
+class SharedStage(Stage):
+    """A stage that can make the control term too, if it is given B for A and inputs for states.
+
+    `fraction` continues g below its least bit, and must include the rounding half. `weighed` is
+    the target of a cell of the picture, not clamped, a clock after `weighing`.
+    """
+
+    def __init__(self, config: ChainConfig, max_width: int, parts: Parts, *, flags: bool) -> None:
+        super().__init__(config, max_width, parts, flags=flags)
+        self.fraction, self.weighing = Signal(config.format.coefficient_fraction), Signal()
+        self.weighed = self.products.total.shift_right(len(self.fraction))
+
+    def elaborate(self, platform: object) -> Module:
+        m, centre, products = super().elaborate(platform), self._window.o, self.products
+        m.d.comb += [
+            products.addend[: len(self.fraction)].eq(self.fraction),
+            self.weighing.eq(
+                delayed(m, centre.valid & centre.inside, products.latency - 1, reset=True)
+            ),
+        ]
+        return m

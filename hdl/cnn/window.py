@@ -37,7 +37,8 @@ class Window(wiring.Component):
         parts: Parts,
     ) -> None:
         self._parts, self._steady = parts, parts.pace >= STEADY_PACE
-        self.latency = 6 - self._steady
+        self._piped = int(not parts.slow_clock)
+        self.latency = 3 + 3 * self._piped
         self._cell, self._tap, self._tap_of = cell, tap, tap_of
         self._radius, self._max_width = radius, max(max_width, 2)
         super().__init__(
@@ -62,9 +63,10 @@ class Window(wiring.Component):
         return taps
 
     def elaborate(self, platform: object) -> Module:
-        m, r, i = Module(), self._radius, self.i
+        # With a slow clock there are no registers for clocks 3, 4 and 6.
+        m, r, i, piped = Module(), self._radius, self.i, self._piped
 
-        def carried(value: Any, clocks: int = 1) -> Any:
+        def carried(value: Any, clocks: int = piped) -> Any:
             return delayed(m, value, 0 if self._steady else clocks)
 
         # Clock 1: where the cell is. `above[n]` says that at least n + 1 rows came before its own.
@@ -81,24 +83,24 @@ class Window(wiring.Component):
         )
         m.submodules.lines = lines = self._parts.line_memory(word.size, self._max_width)
         stored = word(lines.r_data)
-        lower = [whole(carried(Cat(i.payload, i.inside), 3)), *stored.lower]
+        lower = [whole(carried(Cat(i.payload, i.inside), 2 + piped)), *stored.lower]
         # From the bottom row up.
         taps = [*(self._tap_of(row.cell) for row in lower), *stored.upper]
         m.d.sync += lines.r_en.eq(i.valid)
-        valid = delayed(m, lines.r_en, 2, reset=True)
+        valid = delayed(m, lines.r_en, 1 + piped, reset=True)
         m.d.comb += [
             lines.r_addr.eq(column),
-            lines.w_addr.eq(carried(column, 2)),
+            lines.w_addr.eq(carried(column, 1 + piped)),
             lines.w_data.eq(Cat(*lower[:r], *taps[r : 2 * r])),
             lines.w_en.eq(valid),
         ]
 
         # Clock 4: the taps of that column.
-        valid, above = delayed(m, valid, reset=True), carried(above, 3)
+        valid, above = delayed(m, valid, piped, reset=True), carried(above, 1 + 2 * piped)
         taps = [carried(tap) for tap in reversed(taps)]
         below = [~carried(row.inside) for row in reversed(lower[:r])]
         taps = self._bounded(taps, [~above[r + n] for n in range(r)], below)
-        centre, last = carried(lower[r].as_value()), carried(row_ended, 3)
+        centre, last = carried(lower[r].as_value()), carried(row_ended, 1 + 2 * piped)
 
         # Clock 5: the window slides. Entry 0 of each of these is the newest column.
         columns = [[Signal(self._tap, reset_less=True) for _ in taps] for _ in taps]
@@ -120,7 +122,7 @@ class Window(wiring.Component):
         centre = whole(carried(centres[r]))
         emitted = delayed(m, valid, reset=True) & live[r]
         m.d.comb += [
-            self.o.valid.eq(delayed(m, emitted, self.latency - 5, reset=True)),
+            self.o.valid.eq(delayed(m, emitted, piped, reset=True)),
             self.o.payload.eq(centre.cell),
             self.o.inside.eq(centre.inside),
             self.o.first.eq(carried(~live[r + 1])),

@@ -14,7 +14,7 @@ from cellsom.hdl.link.protocol import (
     Action,
     Coding,
 )
-from cellsom.hdl.pipeline import flow
+from cellsom.hdl.pipeline import delayed, flow
 from cellsom.hdl.registers import WORD_BITS
 
 _SHORT_BITS = 16
@@ -53,6 +53,7 @@ class Packer(wiring.Component):
         m, word = Module(), Signal(WORD_BITS, reset_less=True)
         count, place = (Signal.like(port, reset_less=True) for port in (self.count, self.top))
         first, fresh, emits, bit, filled = Signal(), Signal(), Signal(), Signal(), Signal(3)
+        more = delayed(m, count != 0)
         with m.FSM():
             with m.State("IDLE"):
                 m.d.comb += self.idle.eq(1)
@@ -78,15 +79,17 @@ class Packer(wiring.Component):
                 with m.If(place == 0):
                     m.next = "NEXT"
             with m.State("NEXT"):
-                with m.If(count != 0):
+                with m.If(more):
                     m.next = "TAKE"
                 with m.Elif(filled != 0):
                     m.d.comb += emits.eq(self.room)
                 with m.Else():
                     m.next = "IDLE"
-        m.d.sync += self.o.valid.eq(emits & filled.all())
-        with m.If(emits):
-            m.d.sync += [self.o.payload.eq(Cat(bit, self.o.payload)), filled.eq(filled + 1)]
+        m.d.sync += filled.eq(filled + emits)
+        emitted, bit = delayed(m, emits, reset=True), delayed(m, bit)
+        m.d.sync += self.o.valid.eq(emitted & (filled == 0))
+        with m.If(emitted):
+            m.d.sync += self.o.payload.eq(Cat(bit, self.o.payload))
         return m
 
 
@@ -124,17 +127,16 @@ class Interpreter(wiring.Component):
         busy = self._of(command.target, [target.busy for target in self._targets])
 
         # A field's first bit is its sign, and fills the word; the others shift in.
-        byte, bits = Signal(8, reset_less=True), Signal(range(9))
+        byte, has, used = Signal(8, reset_less=True), Signal(), Signal(3)
         count = Signal(SEND_COUNT_BITS, reset_less=True)
         left, first = Signal(range(WORD_BITS), reset_less=True), Signal()
         wants, shifts, binary, odd = Signal(), Signal(), Signal(), Signal()
-        bit, has = byte[-1], bits != 0
-        ends = has & (left == 0)
+        bit, ends = byte[-1], has & (left == 0)
         m.d.comb += self.i.ready.eq(~has)
         with m.If(self.i.valid & ~has):
-            m.d.sync += [byte.eq(self.i.payload), bits.eq(8)]
+            m.d.sync += [byte.eq(self.i.payload), has.eq(1)]
         with m.If((wants | shifts) & has):
-            m.d.sync += [byte.eq(byte << 1), bits.eq(bits - 1)]
+            m.d.sync += [byte.eq(byte << 1), used.eq(used + 1), has.eq(~used.all())]
         with m.If((shifts & has) | odd):
             sign = Cat(bit | binary, (bit ^ binary).replicate(7), bit.replicate(WORD_BITS - 8))
             m.d.sync += word.eq(Mux(first, sign, Cat(bit | odd, word)))
@@ -143,7 +145,9 @@ class Interpreter(wiring.Component):
         with m.FSM():
             with m.State("BEGIN"):
                 # This drops what is left of a byte, but not a whole one.
-                m.d.sync += [bits[:3].eq(0), left.eq(COMMAND.size - 1)]
+                with m.If(used.any()):
+                    m.d.sync += has.eq(0)
+                m.d.sync += [used.eq(0), left.eq(COMMAND.size - 1)]
                 m.next = "COMMAND"
             with m.State("COMMAND"):
                 m.d.comb += shifts.eq(1)

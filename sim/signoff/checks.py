@@ -87,7 +87,7 @@ def formal(folder: Path) -> Iterator[Row]:
 
 def gates(folder: Path) -> Iterator[Row]:
     board = load_board("icebreaker")
-    for design, core in ("cnn", "block"), ("som", "som"):
+    for design, (core, _) in shipped(board).items():
         model, cells = synthesise(board, design)
         (folder / f"{design}.v").write_text(model.verilog)
         result, passed = _scenarios(model.run(core, Effort()))

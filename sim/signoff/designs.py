@@ -7,9 +7,11 @@ from typing import Any
 
 from cellsom.boards.board import Board
 from cellsom.boards.ecp5_parts import Ecp5Parts
+from cellsom.boards.ice40_tables import Ice40TableParts
 from cellsom.golden.cnn.format import FORMATS
 from cellsom.hdl.cnn.block.core import BlockCore
-from cellsom.hdl.cnn.config import BlockConfig, ChainConfig
+from cellsom.hdl.cnn.compact.core import CompactCore
+from cellsom.hdl.cnn.config import BlockConfig, ChainConfig, CompactConfig
 from cellsom.hdl.cnn.pattern import PatternCore
 from cellsom.hdl.cnn.stream import StreamCore
 from cellsom.hdl.core import Core
@@ -31,6 +33,7 @@ class Sample:
 
 BLOCK = BlockConfig(stages=2, block=(5, 4), max_size=(31, 28), overlap=2)
 WIDE = replace(BLOCK, radius=2, block=(4, 5), max_size=(23, 26), format=FORMATS["lean"])
+COMPACT = CompactConfig.of(ChainConfig(stages=2, max_size=(31, 28), format=FORMATS["lean"]))
 STREAM = ChainConfig(stages=2, max_size=(31, 15))
 SOM = SomConfig(
     window=16, size=4, word_lanes=3, slices=3, label_bits=3, max_width=40, external=True
@@ -42,13 +45,19 @@ BANKED = replace(
 SAMPLES = {
     "block": Sample("block", lambda: BlockCore(BLOCK)),
     "block-5x5": Sample("block", lambda: BlockCore(WIDE)),
+    "compact": Sample("block", lambda: CompactCore(COMPACT, Ice40TableParts())),
     # Two of its three stages take four taps from tables.
     "stream": Sample("stream", lambda: StreamCore(STREAM, Ecp5Parts(STREAM, dsp_blocks=19))),
     "som": Sample("som", lambda: SomCore(SOM)),
     "banked-som": Sample("som", lambda: SomCore(BANKED)),
 }
 
-_KINDS: dict[type, str] = {BlockCore: "block", StreamCore: "stream", SomCore: "som"}
+_KINDS: dict[type, str] = {
+    BlockCore: "block",
+    CompactCore: "block",
+    StreamCore: "stream",
+    SomCore: "som",
+}
 
 
 def shipped(board: Board) -> dict[str, tuple[str, Any]]:

@@ -70,7 +70,7 @@ def check_dp16kd(width: int, depth: int) -> list[str]:
     meant |= dict.fromkeys(["OCEA", "OCEB", "CEB", "WEA", *bytes_on], "1")
     return _differences(
         _wiring(Ecp5LineMemory(width, depth), None, "opt", "DP16KD"),
-        _wiring(LineMemory(width, depth, steady=True), None, _INFER_RAM, "DP16KD"),
+        _wiring(LineMemory(width, depth, bare=True), None, _INFER_RAM, "DP16KD"),
         meant,
     )
 

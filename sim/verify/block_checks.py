@@ -1,10 +1,13 @@
 """What the block core's scenarios share: jobs, and comparing a run with the model."""
 
+from dataclasses import replace
+
 from cellsom.boards.cnn_driver import BlockDriver
 from cellsom.golden.cnn import model
 from cellsom.golden.cnn.job import Job, Outcome
 from cellsom.golden.cnn.network import Network
 from cellsom.golden.cnn.once import Once, run_once
+from cellsom.golden.cnn.template import Boundary
 from cellsom.hdl.cnn.config import BlockConfig
 from cellsom.sim.verify import cnn_points as points
 from cellsom.sim.verify.cnn_cases import Shape, assert_same, random_job
@@ -18,13 +21,17 @@ def begin(trial: Trial) -> tuple[BlockDriver, BlockConfig]:
     """A driver has no state that a reset of the core would spoil."""
     trial.reset()
     core = BlockDriver(trial)
+    trial.can(not core.config.compact, "boundary wrap", "memory stalled")
     return core, core.config
 
 
 def any_job(
     trial: Trial, config: BlockConfig, shape: Shape, extras: float = 0.3, **fields: object
 ) -> Job:
-    return random_job(trial.rng, shape, config.radius, config.format, extras, **fields)
+    job = random_job(trial.rng, shape, config.radius, config.format, extras, **fields)
+    if not config.applies(job.weights.boundary):
+        return replace(job, weights=replace(job.weights, boundary=Boundary.REPLICATE))
+    return job
 
 
 def outcome(core: BlockDriver, limit: int, until_settled: bool) -> Outcome:

@@ -132,7 +132,9 @@ def test_a_design_that_cannot_be_built(cli, changes, mhz, words):
 
 
 def test_an_unknown_board_or_design(cli):
-    refused(cli("build", "icebreaker", "--design", "both", "-o", "out"), "choose cnn or som")
+    refused(
+        cli("build", "icebreaker", "--design", "both", "-o", "out"), "choose cnn or som or cnn-fast"
+    )
     refused(cli("build", "breaker", "-o", "out"), "neither a board")
 
 

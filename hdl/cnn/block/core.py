@@ -28,6 +28,7 @@ from cellsom.hdl.cnn.registers import (
     block_constants,
     block_registers,
     drive_template,
+    report_work,
 )
 from cellsom.hdl.core import Core
 from cellsom.hdl.pipeline import delayed
@@ -304,14 +305,8 @@ class BlockCore(Core):
 
     def _report(self, m: Module) -> None:
         registers, stepper, tally = self._registers, self._stepper, self._sequencer.tally
-        steps, settled, (low, high) = registers["steps"], registers["settled"], registers["cycles"]
-        m.d.comb += [
-            registers["busy"].eq(self.busy),
-            Cat(registers["wrong"]).eq(Cat(self._scorer.wrong)),
-            Cat(registers["error"]).eq(self._scorer.error),
-        ]
-        with m.If(self.busy):
-            m.d.sync += [low.eq(low + 1), high.eq(high + low.all())]
+        steps, settled = registers["steps"], registers["settled"]
+        report_work(m, registers, self.busy, self._scorer)
         possible = True, self.config.cache, self.config.tiled
         for count, ended, counted in zip(registers["blocks"], tally, possible, strict=True):
             if counted:

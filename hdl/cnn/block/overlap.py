@@ -70,6 +70,8 @@ class OverlapBuffers(wiring.Component):
             "rows": (in_row, row, self.across.position),
             "columns": (in_column & ~in_row, column, self.down.offset),
         }
+        if not self._config.tiled:
+            del buffers["columns"]  # a lone block reads all of a row before any of it is written
         words = []
         for name, (chosen, line, along) in buffers.items():
             depth = (3 if self._config.tiled else 1) * self._config.overlap_rows << len(along)
@@ -78,5 +80,5 @@ class OverlapBuffers(wiring.Component):
             m.d.comb += [read.addr.eq(Mux(chosen, address, 0)), write.addr.eq(address)]
             m.d.comb += [write.data.eq(self.x), write.en.eq(self.save & chosen)]
             words.append(read.data)
-        m.d.comb += self.saved.eq(delayed(m, Mux(delayed(m, in_row), *words)))
+        m.d.comb += self.saved.eq(delayed(m, Mux(delayed(m, in_row), words[0], words[-1])))
         return m

@@ -1,0 +1,1 @@
+"""The compact core: the block core's commands, in the least logic."""
