@@ -19,10 +19,11 @@ from cellsom.sim.netlist import Netlist, limbs, to_limbs
 
 # Python gets its turn this often, for progress bars and Ctrl-C.
 _SLICE = c_uint64(1 << 16)
-# Splitting nets removes the false loops that would need a second evaluation each clock.
+# A net with two kinds of driver, or a false loop, would need four evaluations a clock and not one.
+# Splitting removes them, and `opt` makes new ones as it finds constant bits.
 _SCRIPT = (
     "hierarchy -top top; proc; flatten; opt_clean -purge; splitnets -driver; "
-    "opt -purge -nosdff -keepdc; write_cxxrtl -g0 design.cc"
+    "opt -purge -nosdff -keepdc; splitnets -driver; opt_clean -purge; write_cxxrtl -g0 design.cc"
 )
 HARNESS = Path(__file__).with_name("harness.cc")
 COMPILER = ["c++", "-O2", "-g0", "-w", "-shared", "-fPIC", "-fvisibility=hidden", "-DNDEBUG"]
