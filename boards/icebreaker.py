@@ -16,6 +16,6 @@ BOARD = Board(
     designs={
         "cnn": Design(lambda: {"cnn": icebreaker_cnn()}, mhz=36),
         "som": Design(lambda: {"som": SomCore(SOM)}, mhz=33),
-        "cnn-fast": Design(lambda: {"cnn": icebreaker_fast_cnn()}, mhz=48),
+        "cnn-fast": Design(lambda: {"cnn": icebreaker_fast_cnn()}, mhz=45),
     },
 )

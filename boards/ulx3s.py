@@ -27,11 +27,11 @@ BOARD = Board(
         "som": Design(lambda: {"som": SomCore(SOM)}, mhz=60),
         "both": Design(lambda: Switch(ulx3s_cnn(shared=True), SomCore(SOM)).cores(), mhz=60),
         "stream": Design(
-            lambda: {"stream": ulx3s_stream()}, mhz=131.25, ring=Ring(("chain",), hub=(4, 82))
+            lambda: {"stream": ulx3s_stream()}, mhz=137.5, ring=Ring(("chain",), hub=(4, 82))
         ),
         "cnn-fast": Design(
             lambda: {"cnn": ulx3s_fast_cnn()},
-            mhz=96.875,
+            mhz=115,
             ring=Ring(("chain", "memory"), hub=(44, 46)),
         ),
         "som-fast": Design(
