@@ -98,6 +98,7 @@ def rows(built: Routes) -> list[Row]:
     stream = stream_rows(built)
     fast, fast_rate = block_rate(built, ulx3s.BOARD, "cnn-fast", 400)
     small, small_rate = block_rate(built, icebreaker.BOARD, "cnn-fast", 400)
+    brief = rate(block_rate(built, icebreaker.BOARD, "cnn-fast", 50)[1], "updates")
     serial, serial_rate = block_rate(built, icebreaker.BOARD, "cnn", 50)
     share = 100 * fast_rate / (stream[0].figure * 1e9)
     return [
@@ -105,7 +106,7 @@ def rows(built: Routes) -> list[Row]:
         Row(f"`block`, {fast}", rate(fast_rate, "updates"), "the `stream` core", share, 50, "%"),
         Row(
             f"`compact`, {small}",
-            rate(small_rate, "updates"),
+            f"{rate(small_rate, 'updates')}; for 50 steps, {brief}",
             f"{serial}: {rate(serial_rate, 'updates')}",
             small_rate / 1e9,
             0.08,

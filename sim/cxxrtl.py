@@ -1,6 +1,7 @@
 """A core compiled with CXXRTL, behind a `Port`. The clock loop is in `harness.cc`."""
 
 import ctypes
+import re
 import sys
 from collections.abc import Sequence
 from ctypes import c_double, c_uint32, c_uint64, c_void_p
@@ -39,12 +40,24 @@ def harness_defines(netlist: Netlist) -> list[str]:
     return defines + ["HAS_MEMORY"] * bool(netlist.lane_masks)
 
 
+def _state_macros(design: str) -> str:
+    """What `signals.cc` needs to know: the members that CXXRTL's own `commit` goes through."""
+    names = re.findall(r"if \((\w+)\.commit\(observer\)\)", design)
+    assert names, "this version of CXXRTL commits its state in another way"
+    lists = {"REGISTERS": "", "MEMORIES": ""}
+    for name in names:
+        lists["MEMORIES" if name.startswith("memory_") else "REGISTERS"] += f" EACH({name})"
+    return "".join(f"#define {macro}(EACH){members}\n" for macro, members in lists.items())
+
+
 def compile_cxxrtl(rtlil: str, harness: Path, defines: Sequence[str]) -> ctypes.CDLL:
     """Compile a `harness` that includes "design.cc", whose top module is `top`."""
     command = [*COMPILER, "-fno-rtti", *(f"-D{define}" for define in defines)]
 
     def build(folder: Path) -> None:
         run_yosys(rtlil, _SCRIPT, folder)
+        design = (folder / "design.cc").read_text()
+        (folder / "design.cc").write_text(design + _state_macros(design))
         # The folder is named in full, or zig's own cache would answer with another design.
         sources = [f"-I{SHARE}/include/backends/cxxrtl/runtime", f"-I{folder}", str(harness)]
         run_zig([*command, *sources, "-o", "design.so"], folder)
@@ -98,6 +111,11 @@ class CxxrtlPort:
     @property
     def cycles(self) -> int:
         return int(self._library.cycles(self._harness))
+
+    @property
+    def one_pass(self) -> bool:
+        """Whether a clock takes one evaluation of the design. If not, it takes about four."""
+        return bool(self._library.one_pass(self._harness))
 
     def write(self, address: int, words: Sequence[int]) -> None:
         data = np.array(words, np.uint32)

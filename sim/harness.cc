@@ -12,10 +12,10 @@ template <class Port> constexpr size_t words(Port &) { return (Port::bits + 31) 
 
 struct Harness {
   cxxrtl_design::p_top top;
+  Clock clock{top};
   std::minstd_rand random;
   uint32_t stall_below = 0, sink_stall_below = 0;
   uint64_t waits[4] = {};  // as `conditions.WAITS`
-  bool one_pass = false;
   uint64_t cycles = 0;
   // The streams: what is left to send and to receive.
   const uint32_t *send = nullptr;
@@ -76,7 +76,7 @@ struct Harness {
 #ifdef HAS_MEMORY
     offer_memory();
 #endif
-    before_edge(top, one_pass);
+    clock.before_edge();
     bool sent = offered && get(top.p_i____ready), received = ready && get(top.p_o____valid);
     waits[0] += to_send && !offered && get(top.p_i____ready);
     waits[1] += offered && !sent;
@@ -92,7 +92,7 @@ struct Harness {
     bool answered;
     serve_memory(now(answer).data, answered);
 #endif
-    after_edge(top, one_pass);
+    clock.after_edge();
 #ifdef HAS_MEMORY
     set(top.p_memory____data____valid, answered);
     if (answered) drive(top.p_memory____data____payload) = now(answer);
@@ -107,8 +107,6 @@ struct Harness {
 EXPORT Harness *create(uint32_t *memory, const uint32_t *lane_bits) {
   auto *h = new Harness;
   h->memory = memory, h->lane_bits = lane_bits;
-  h->one_pass = h->top.eval();
-  h->top.step();
   return h;
 }
 
@@ -137,6 +135,8 @@ EXPORT void select_fault(Harness *h, uint32_t number) { set(h->top.p_fault, numb
 #endif
 
 EXPORT void destroy(Harness *h) { delete h; }
+
+EXPORT int one_pass(Harness *h) { return h->clock.one_pass; }
 
 EXPORT uint64_t cycles(Harness *h) { return h->cycles; }
 

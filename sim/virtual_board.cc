@@ -6,7 +6,7 @@ namespace {
 
 struct Board {
   cxxrtl_design::p_top top;
-  bool one_pass = false;
+  Clock clock{top};
   // The adapter's receiver: clocks since a start bit began, or -1; and the bits so far.
   int since_start = -1;
   uint32_t bits = 0;
@@ -19,8 +19,6 @@ struct Board {
 EXPORT Board *create() {
   auto *b = new Board;
   set(b->top.p_rx, 1);
-  b->one_pass = b->top.eval();
-  b->top.step();
   return b;
 }
 
@@ -35,9 +33,9 @@ EXPORT int run(Board *b, int divisor, const uint8_t *in, int count, int slots, u
     uint32_t levels = slot < count ? 1 << 9 | in[slot] << 1 : 0x3FF;
     for (int clock = 0; clock < 10 * divisor; clock++) {
       set(b->top.p_rx, levels >> clock / divisor & 1);
-      before_edge(b->top, b->one_pass);
+      b->clock.before_edge();
       bool level = get(b->top.p_tx), busy = get(b->top.p_busy);
-      after_edge(b->top, b->one_pass);
+      b->clock.after_edge();
       b->quiet = busy || !level || slot < count ? 0 : b->quiet + 1;
       if (b->since_start < 0 && level) continue;
       if (++b->since_start % divisor != divisor / 2) continue;

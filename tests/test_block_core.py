@@ -89,6 +89,12 @@ def test_once_is_the_model(config, seed, shape, limit, until_settled):
     assert_same(got, run_once(job, once, limit, until_settled=until_settled))
 
 
+@pytest.mark.parametrize("config", [NARROW, WIDE, BARE, WHOLE])
+def test_a_clock_takes_one_evaluation(config):
+    with open_port(netlist(config), "rtl") as port:
+        assert port.one_pass
+
+
 def page():
     """Mostly white, with a ring, and a black area large enough to be uniform too."""
     u = np.full((50, 60), -255, np.int16)

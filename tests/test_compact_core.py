@@ -7,11 +7,13 @@ import numpy as np
 import pytest
 from amaranth.hdl import signed
 
+import cellsom
 from cellsom import Template
 from cellsom.boards.cnn_board import BoardCnn
 from cellsom.boards.cnn_cores import icebreaker_fast_cnn
 from cellsom.boards.cnn_driver import BlockDriver
 from cellsom.boards.ice40_tables import share_out
+from cellsom.cnn import backends
 from cellsom.golden.cnn import model
 from cellsom.golden.cnn.format import FORMATS
 from cellsom.golden.cnn.job import Job
@@ -58,6 +60,23 @@ def test_what_it_cannot_run_is_refused(netlist):
         for side in 4, 200:
             with pytest.raises(InputError, match="give --format lean"):
                 BoardCnn(port).start(Job(edge.quantise(), np.zeros((side, side), np.int16)))
+
+
+def test_training_tries_only_the_boundaries_that_it_has(netlist, monkeypatch):
+    monkeypatch.setattr(backends, "_netlist", lambda _config: netlist)
+    tried, write = set(), BlockDriver.set_template
+
+    def watched(driver, weights):
+        tried.add(weights.boundary.name)
+        write(driver, weights)
+
+    monkeypatch.setattr(BlockDriver, "set_template", watched)
+    # Nothing turns one noise into another, so the search goes on to other boundaries.
+    pair = np.random.default_rng(0).random((2, 6, 6)) < 0.5
+    assert cellsom.train(*pair, on="rtl", format="lean", generations=12).generations == 12
+    assert tried == {"WHITE", "BLACK", "ZERO", "REPLICATE"}
+    with pytest.raises(InputError, match="cannot wrap"):
+        cellsom.train(*pair, on="rtl", format="lean", boundary="wrap")
 
 
 @pytest.mark.parametrize(("coefficient", "tap"), [(12, 9), (10, 9), (13, 11), (14, 13)])

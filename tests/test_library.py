@@ -14,15 +14,16 @@ SHAPE = 19, 27
 WITH_OWN_TESTS = {"small_object_remover", "diffusion", "average", "halftoning", "halftoning_5x5"}
 
 
-@pytest.fixture(params=["golden", "float", "rtl"])
+@pytest.fixture(params=["golden", "float", "rtl", "lean"])
 def run(request):
     def run(u, name, **options):
-        core = CORE if request.param == "rtl" else {}
-        result = cellsom.run(u, name, on=request.param, **core, **options)
+        how = {"rtl": {"on": "rtl", **CORE}, "lean": {"format": "lean"}}
+        result = cellsom.run(u, name, **how.get(request.param, {"on": request.param}), **options)
         assert not result.gave_up
         return result.output
 
     run.densities = [0.05, 0.4, 0.8] if request.param == "rtl" else np.linspace(0, 1, 21)
+    run.grey_error = 0.04 if request.param == "lean" else 0.02
     return run
 
 
@@ -66,7 +67,7 @@ def test_diffusion(run):
     impulses = np.eye(u.size).reshape(-1, *SHAPE)
     coupling = ndi.correlate(impulses, kernel[None], mode="nearest").reshape(u.size, -1).T
     exact = expm_multiply(4 * (coupling - np.eye(u.size)), u.ravel()).reshape(SHAPE)
-    np.testing.assert_allclose(run(u, "diffusion"), exact, atol=0.02)
+    np.testing.assert_allclose(run(u, "diffusion"), exact, atol=run.grey_error)
 
 
 @pytest.mark.parametrize("name", ["halftoning", "halftoning_5x5"])

@@ -31,6 +31,13 @@ class Rule(NamedTuple):
 
 
 @shared
+def changed(rule: Rule, shift: Any, holds: Any) -> Rule:
+    """As `rule._replace`, which numba lacks."""
+    one, state_min, state_max, guard_bits, fraction, _, _ = rule
+    return Rule(one, state_min, state_max, guard_bits, fraction, int32(shift), int32(holds))
+
+
+@shared
 def clamp(value: Any, low: Any, high: Any) -> Any:
     return np.minimum(np.maximum(value, low), high)
 

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from cellsom.golden.cnn.arithmetic import Rule
+from cellsom.golden.cnn.arithmetic import changed
 from cellsom.golden.cnn.tile import WRAP, Box, Stencil, Tile, radius_of, visit
 from cellsom.golden.jit import compiled, shared
 
@@ -109,7 +109,7 @@ def visit_blocks(frame: Frame, stencil: Stencil, tile: Tile, first: int, last: i
     """Do entries `first` to `last` of this pass's queue."""
     status, reports, old = frame.status[0], frame.reports, stencil.rule
     if status.finishing:
-        rule = Rule(*old[:-2], np.int32(0), old.holds)
+        rule = changed(old, 0, old.holds)
         stencil = Stencil(stencil.a, stencil.b, stencil.z, stencil.boundary, rule)
     x, out, steps = frame.x[status.plane], frame.x[1 - status.plane], _pass_steps(status)
     restless = 0

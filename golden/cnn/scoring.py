@@ -76,8 +76,7 @@ def _stencil(codes: Any, boundary: Any, like: Stencil) -> Stencil:
     a, b, old, taps = like.a, like.b, like.rule, len(like.a)
     for n in range(taps):
         a, b = tuple_setitem(a, n, codes[n]), tuple_setitem(b, n, codes[taps + n])
-    holds = int32(codes[taps // 2] <= 1 << old.fraction)
-    rule = Rule(*old[:-1], holds)
+    rule = arithmetic.changed(old, old.shift, codes[taps // 2] <= 1 << old.fraction)
     return Stencil(a, b, int32(codes[2 * taps]), int32(boundary), rule)
 
 

@@ -37,6 +37,7 @@ class Window(wiring.Component):
         parts: Parts,
     ) -> None:
         self._parts, self._steady = parts, parts.pace >= STEADY_PACE
+        assert parts.slow_clock or not self._steady
         self._piped = int(not parts.slow_clock)
         self.latency = 3 + 3 * self._piped
         self._cell, self._tap, self._tap_of = cell, tap, tap_of

@@ -130,6 +130,7 @@ def info(port: str, baud: int | None = None) -> dict[str, Any]:
             config = BlockDriver(session.port("cnn")).config
             names = (name for name, format in FORMATS.items() if format == config.format)
             cores["cnn"] = asdict(config) | {"format": next(names, str(config.format))}
+            cores["cnn"]["wrap"] = config.applies(Boundary.WRAP)
         if "som" in cores:
             som = read_config(session.port("som"))
             cores["som"] = asdict(som) | {"best_map": str(som.best_shape())}

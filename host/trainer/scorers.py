@@ -11,7 +11,7 @@ from cellsom.cnn.backends import CoreOptions, open_backend
 from cellsom.golden.cnn.format import Format
 from cellsom.golden.cnn.job import Job
 from cellsom.golden.cnn.scoring import Marks, Population, mark
-from cellsom.golden.cnn.template import Template
+from cellsom.golden.cnn.template import Boundary, Template
 from cellsom.trainer.task import Task
 
 if TYPE_CHECKING:
@@ -20,6 +20,9 @@ if TYPE_CHECKING:
 
 
 class Scorer(Protocol):
+    def applies(self, boundary: Boundary) -> bool:
+        """Whether it can run templates with that `boundary`."""
+
     def mark(self, population: Population, pair: int, limit: int) -> Marks:
         """Run each template on one pair until it settles, or for `limit` steps, and score it."""
 
@@ -27,6 +30,9 @@ class Scorer(Protocol):
 class ModelScorer:
     def __init__(self, task: Task) -> None:
         self._task = task
+
+    def applies(self, boundary: Boundary) -> bool:
+        return True
 
     def mark(self, population: Population, pair: int, limit: int) -> Marks:
         return mark(population, *self._task.pairs[pair], self._task.tolerance, limit)
@@ -37,6 +43,9 @@ class CoreScorer:
 
     def __init__(self, task: Task, driver: "BlockDriver") -> None:
         self._task, self._driver, self._loaded = task, driver, -1
+
+    def applies(self, boundary: Boundary) -> bool:
+        return self._driver.config.applies(boundary)
 
     def mark(self, population: Population, pair: int, limit: int) -> Marks:
         driver = self._driver

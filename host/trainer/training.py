@@ -171,6 +171,8 @@ def train(
 
     scoring = open_scorer(task, on, options.core_options, simulator or "icarus", options.line)
     with scoring as scorer, bar:
+        if boundary is None:
+            boundaries = list(filter(scorer.applies, boundaries))
         judge = Judge(
             task,
             scorer,

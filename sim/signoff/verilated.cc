@@ -12,6 +12,9 @@ template <size_t Bits> struct value {
 };
 template <size_t Bits> struct wire { value<Bits> curr, next; };
 
+#define REGISTERS(EACH)
+#define MEMORIES(EACH)
+
 namespace cxxrtl_design {
 
 // Whatever the Verilog does not initialise starts at random, the same in every run.
@@ -28,7 +31,6 @@ struct p_top {
 
   // The model never settles a whole clock in one pass.
   bool eval() { return false; }
-  void commit() {}
 
 #define BYTES(ours, theirs) std::min(sizeof ours.data, sizeof model.theirs)
 #define COPY_IN(ours, theirs, width) memcpy(&model.theirs, ours.data, BYTES(ours, theirs));

@@ -194,10 +194,8 @@ class CompactCore(Core):
         template["a"] = Mux(self._controlling, Cat(registers["b"]), Cat(registers["a"]))
         template["shift"] = Mux(stepper.whole_step, 0, registers["shift"])
         drive_template(m, template, chain.template, self.config.format)
-        restarts, passes = (
-            self._sequencer.begin & (self._loading | self._fresh),
-            registers["blocks"][0],
-        )
+        restarts = self._sequencer.begin & (self._loading | self._fresh)
+        passes = registers["blocks"][0]
         m.d.sync += passes.eq(Mux(restarts, 0, passes + delayed(m, stepper.swept)))
         m.d.comb += [
             chain.active.eq(stepper.active),
