@@ -27,7 +27,7 @@ BOARD = Board(
         "som": Design(lambda: {"som": SomCore(SOM)}, mhz=60),
         "both": Design(lambda: Switch(ulx3s_cnn(shared=True), SomCore(SOM)).cores(), mhz=60),
         "stream": Design(
-            lambda: {"stream": ulx3s_stream()}, mhz=137.5, ring=Ring(("chain",), hub=(4, 82))
+            lambda: {"stream": ulx3s_stream()}, mhz=128.125, ring=Ring(("chain",), hub=(4, 82))
         ),
         "cnn-fast": Design(
             lambda: {"cnn": ulx3s_fast_cnn()},
@@ -35,7 +35,7 @@ BOARD = Board(
             ring=Ring(("chain", "memory"), hub=(44, 46)),
         ),
         "som-fast": Design(
-            lambda: {"som": SomCore(FAST_SOM)}, mhz=90, ring=Ring(("store",), hub=(4, 46))
+            lambda: {"som": SomCore(FAST_SOM)}, mhz=84.375, ring=Ring(("store",), hub=(4, 46))
         ),
     },
 )

@@ -155,7 +155,9 @@ class Updaters(wiring.Component):
         distinct = address != addresses[0]
         pulls = delayed(m, distinct & ((number ^ self.pick) & self.pull_mask == 0))
         pushes = delayed(m, distinct & ((number ^ self.pick) & self.push_mask == 0) & self.refining)
-        pulling = Mux(delayed(m, number[-1]), masks[1], masks[0])
+        # Synthesis would merge the registers of a constant into one, for the whole chip.
+        constant = config.steps == 1 and config.updaters > 1
+        pulling = Mux(delayed(m, number[-1], int(not constant)), masks[1], masks[0])
 
         # Clock 2: move the counts.
         own, partner, moves = [], [], []
