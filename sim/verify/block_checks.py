@@ -15,6 +15,8 @@ from cellsom.sim.verify.trial import Trial, assert_equal
 
 # Frames of several blocks are thin where a block is large, to stay near so many cells.
 CELLS = 400
+# No scenario's run takes more.
+_PASSES = 8
 
 
 def begin(trial: Trial) -> tuple[BlockDriver, BlockConfig]:
@@ -22,6 +24,9 @@ def begin(trial: Trial) -> tuple[BlockDriver, BlockConfig]:
     trial.reset()
     core = BlockDriver(trial)
     trial.can(not core.config.compact, "boundary wrap", "memory stalled")
+    # Under `wrap`, each pass reads a block's margins and then flushes a third, even for one cell.
+    margin, width = core.config.margin, core.config.block[0]
+    trial.allow(_PASSES * 3 * margin * (width + 2 * margin))
     return core, core.config
 
 

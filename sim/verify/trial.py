@@ -70,7 +70,7 @@ class Trial:
     def __init__(self, port: SimulatedPort, effort: Effort, result: Result) -> None:
         self._port, self._result, self.largest = port, result, effort.largest
         self.rng = np.random.default_rng([effort.seed, *result.name.encode()])
-        self._patience, self._busy_since = _PATIENCE, -1
+        self._patience, self._busy_since, self._overhead = _PATIENCE, -1, 0
 
     @property
     def cycles(self) -> int:
@@ -88,12 +88,17 @@ class Trial:
     def between(self, low: int, high: int) -> int:
         return int(self.rng.integers(low, high + 1))
 
+    def allow(self, clocks: int) -> None:
+        """From now on any job may take so many more `clocks`, however small it is."""
+        self._patience += clocks - self._overhead
+        self._overhead = clocks
+
     def reset(self, surroundings: int | None = None, words: int = 0) -> None:
         """Reset the core, ready for jobs of so many `words`. `surroundings` 0 never stall."""
         if surroundings is None:
             surroundings = self.between(0, len(_SURROUNDINGS) - 1)
         stalls, wait_states, sink_stalls = [*_SURROUNDINGS, _CRAWL][surroundings]
-        self._patience = _PATIENCE + _PATIENCE_A_WORD * words
+        self._patience = _PATIENCE + self._overhead + _PATIENCE_A_WORD * words
         seed = self.between(0, 1 << 30)
         self._port.reset(Conditions(stalls, wait_states, seed, sink_stalls, self._patience))
 
