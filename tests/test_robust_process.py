@@ -15,6 +15,7 @@ import numpy as np
 import pytest
 from matplotlib.figure import Figure
 
+from cellsom.golden.cache import remark_unwritable
 from cellsom.golden.errors import InputError
 from cellsom.golden.jit import compiled
 from cellsom.images import WRITTEN_SUFFIXES, write_image
@@ -150,6 +151,7 @@ sys.exit(cellsom.__main__.main())
 @pytest.fixture
 def cache(tmp_path, monkeypatch):
     monkeypatch.setenv("CELLSOM_CACHE", str(tmp_path / "cache"))
+    remark_unwritable.cache_clear()  # it speaks once a process, and an earlier test may have heard
     return tmp_path / "cache"
 
 
