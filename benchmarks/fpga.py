@@ -15,8 +15,8 @@ Routes = Callable[[Board, str], Built]
 
 
 def routed_hz(built: Built) -> float:
-    """The design's own clock; or nextpnr's, if that is lower."""
-    return min(built.clock_mhz, built.fmax_mhz) * 1e6
+    assert built.meets_timing, f"{built.log} misses timing"
+    return built.clock_mhz * 1e6
 
 
 def simulated(core: Core) -> closing[CxxrtlPort]:

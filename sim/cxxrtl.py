@@ -20,7 +20,7 @@ from cellsom.sim.netlist import Netlist, limbs, to_limbs
 
 # Python gets its turn this often, for progress bars and Ctrl-C.
 _SLICE = c_uint64(1 << 16)
-# A net with two kinds of driver, or a false loop, would need four evaluations a clock and not one.
+# A net with two kinds of driver, or a false loop, would need several evaluations a clock, not one.
 # Splitting removes them, and `opt` makes new ones as it finds constant bits.
 _SCRIPT = (
     "hierarchy -top top; proc; flatten; opt_clean -purge; splitnets -driver; "
@@ -114,7 +114,7 @@ class CxxrtlPort:
 
     @property
     def one_pass(self) -> bool:
-        """Whether a clock takes one evaluation of the design. If not, it takes about four."""
+        """Whether a clock takes one evaluation of the design. If not, it takes several."""
         return bool(self._library.one_pass(self._harness))
 
     def write(self, address: int, words: Sequence[int]) -> None:

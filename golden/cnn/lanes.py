@@ -66,12 +66,9 @@ class Traced(NDArrayOperatorsMixin):
             return self.__array_ufunc__(np.maximum, "__call__", self, -self)
         builder, traced = self.builder, [one for one in inputs if isinstance(one, Traced)]
         bits, in_lanes = max(one.bits for one in traced), any(one.in_lanes for one in traced)
-        values = [
-            (one if isinstance(one, Traced) else Traced(builder, ir.IntType(bits)(one)))._as(
-                bits, in_lanes
-            )
-            for one in inputs
-        ]
+        constant = ir.IntType(bits)
+        operands = (x if isinstance(x, Traced) else Traced(builder, constant(x)) for x in inputs)
+        values = [operand._as(bits, in_lanes) for operand in operands]
         if ufunc in _COMPARISONS:
             return Traced(builder, builder.icmp_signed(_COMPARISONS[ufunc], *values))
         if ufunc in _CHOICES:

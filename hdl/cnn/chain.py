@@ -41,10 +41,11 @@ class Chain(wiring.Component):
     ) -> None:
         kind: Any = SharedStage if shared else ControlStage
         self.head = kind(config, max_width, parts, flags=flags)
-        self._stages: list[Stage] = [self.head] * shared
+        self._stages: list[Stage] = [self.head] if shared else []
         while len(self._stages) < config.stages:
             self._stages.append(Stage(config, max_width, parts, self._stages, flags=flags))
-        self._all, self.pace = [self.head] * (not shared) + self._stages, parts.pace
+        self._all = self._stages if shared else [self.head, *self._stages]
+        self.pace = parts.pace
         self.load_clocks = max(stage.products.load_clocks for stage in self._all) + 2
         self.latency = sum(stage.latency for stage in self._all)
         self.lag = len(self._all) * config.radius

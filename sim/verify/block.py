@@ -37,7 +37,8 @@ def registers(trial: Trial) -> None:
 def arithmetic(trial: Trial) -> None:
     """Extreme coefficients, saturation, ties and the dead band; every boundary, state and step."""
     core, config = begin(trial)
-    jobs = points.arithmetic_jobs(trial, config, BOUNDARIES[:4] if config.compact else BOUNDARIES)
+    boundaries = [name for name in BOUNDARIES if config.applies(Boundary[name.upper()])]
+    jobs = points.arithmetic_jobs(trial, config, boundaries)
     cases = [(job, trial.between(1, config.depth + 2), False) for job in jobs]
     # Settling ends with a step of its own, and depends on the dead band.
     cases += [(job, 2 * config.depth + 3, True) for job in jobs[6:12]]

@@ -70,7 +70,11 @@ class Trial:
     def __init__(self, port: SimulatedPort, effort: Effort, result: Result) -> None:
         self._port, self._result, self.largest = port, result, effort.largest
         self.rng = np.random.default_rng([effort.seed, *result.name.encode()])
-        self._patience, self._busy_since, self._overhead = _PATIENCE, -1, 0
+        self._words, self._overhead, self._busy_since = 0, 0, -1
+
+    @property
+    def _patience(self) -> int:
+        return _PATIENCE + self._overhead + _PATIENCE_A_WORD * self._words
 
     @property
     def cycles(self) -> int:
@@ -90,7 +94,6 @@ class Trial:
 
     def allow(self, clocks: int) -> None:
         """From now on any job may take so many more `clocks`, however small it is."""
-        self._patience += clocks - self._overhead
         self._overhead = clocks
 
     def reset(self, surroundings: int | None = None, words: int = 0) -> None:
@@ -98,7 +101,7 @@ class Trial:
         if surroundings is None:
             surroundings = self.between(0, len(_SURROUNDINGS) - 1)
         stalls, wait_states, sink_stalls = [*_SURROUNDINGS, _CRAWL][surroundings]
-        self._patience = _PATIENCE + self._overhead + _PATIENCE_A_WORD * words
+        self._words = words
         seed = self.between(0, 1 << 30)
         self._port.reset(Conditions(stalls, wait_states, seed, sink_stalls, self._patience))
 
